@@ -10,8 +10,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from chemtag.search import GrowingCluster, Population, Search
-from chemtag.threads import over_blocks
 from halocore.progress import Progress, silent
+from halocore.threads import over_blocks
 
 SIZES = np.round(10 ** np.linspace(0.4, 3, 14)).astype(int)
 """The mean numbers of injected stars: 3 to 1,000, in steps of 0.2 dex."""

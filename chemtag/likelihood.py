@@ -14,8 +14,8 @@ from chemtag.kernel_sums import fit_clump
 from chemtag.mixture import Mixture, MixtureFit
 from chemtag.search import Clumps, GrowingCluster
 from chemtag.space import distances_from, search_radius
-from chemtag.threads import over_blocks
 from chemtag.ting import neighbour_counts
+from halocore.threads import over_blocks
 
 _STARS_PER_COMPONENT = 300
 _MOST_COMPONENTS = 40

@@ -9,7 +9,7 @@ from functools import cached_property
 
 import numpy as np
 
-from chemtag.threads import over_blocks
+from halocore.threads import over_blocks
 
 _BLOCK = 2048
 _NEGLIGIBLE = -60.0

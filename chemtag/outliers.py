@@ -3,7 +3,7 @@
 import numpy as np
 
 from chemtag.kernel_sums import add_density
-from chemtag.threads import over_blocks
+from halocore.threads import over_blocks
 
 OUTLIER_SHARE = 0.07
 _REACH = 7.0

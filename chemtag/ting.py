@@ -10,8 +10,8 @@ from chemtag.marginals import Marginals
 from chemtag.search import Clumps, GrowingCluster
 from chemtag.space import distances_from, search_radius
 from chemtag.spheres import FEWEST_NEIGHBOURS, TILE
-from chemtag.threads import over_blocks
 from halocore.errors import InputError
+from halocore.threads import over_blocks
 
 _LISTED_CLUMPS = 20
 _CALIBRATION_BINS = 100

@@ -3,13 +3,17 @@
 The first is the background.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import TypeVar
 
 import numpy as np
 
 from analysis.debris.numerics import BLOCK, LOG_FLOOR
 from analysis.debris.tilts import SmoothSample, StarSample
+from halocore.threads import over_blocks, over_items
+
+T = TypeVar("T")
 
 STEPS = 6
 BACKGROUND_PRIOR = 1.0
@@ -33,31 +37,30 @@ class Mixture:
     def normalised(self, smooth: SmoothSample) -> "Mixture":
         return Mixture(self.coefficients, smooth.log_norms(self.coefficients), self.shares)
 
-    def on_draws(self, stars: StarSample) -> Iterator[tuple[slice, np.ndarray]]:
-        """Block by block, each draw's weight times each tilt: (draws, tilts, stars)."""
+    def over_draws(self, stars: StarSample, use: Callable[[slice, np.ndarray], T]) -> list[T]:
+        """`use` each block's rows, and its draws' weights times each tilt: (draws, tilts, stars)."""
         log_norms = self.log_norms.astype(np.float32)
-        width = BLOCK // len(stars.features)
-        for start in range(0, len(stars), width):
-            rows = slice(start, start + width)
+
+        def of_block(rows: slice) -> T:
             values = stars.layout.exponents(self.coefficients, stars.features[:, :, rows])
             values -= log_norms[:, None]
             values += stars.log_weight[:, None, rows]
-            yield rows, np.exp(np.clip(values, LOG_FLOOR, 20, out=values), out=values)
+            return use(rows, np.exp(np.clip(values, LOG_FLOOR, 20, out=values), out=values))
+
+        return list(over_blocks(of_block, len(stars), BLOCK // len(stars.features)))
 
     def background_features(self, stars: StarSample) -> np.ndarray:
         """(its own features, stars): each star's expected values if it belongs to the background."""
-        first = stars.layout.group_size
-        blocks = self.select(np.array([0]), np.ones(1)).on_draws(stars)
-        return np.hstack(
-            [
-                np.einsum("sn,sfn->fn", w[:, 0], stars.features[:, first:, rows]) / w.sum(axis=0)
-                for rows, w in blocks
-            ]
-        )
+
+        def expected(rows: slice, values: np.ndarray) -> np.ndarray:
+            features = stars.features[:, stars.layout.group_size :, rows]
+            return np.einsum("sn,sfn->fn", values[:, 0], features) / values.sum(axis=0)
+
+        return np.hstack(self.select(np.array([0]), np.ones(1)).over_draws(stars, expected))
 
     def ratios(self, stars: StarSample) -> np.ndarray:
         """(tilts, stars): how much likelier each star's measurements are than under the smooth model."""
-        return np.hstack([values.sum(axis=0) for _, values in self.on_draws(stars)]).astype(float)
+        return np.hstack(self.over_draws(stars, lambda _, values: values.sum(axis=0))).astype(float)
 
 
 def memberships(shares: np.ndarray, ratios: np.ndarray) -> np.ndarray:
@@ -72,11 +75,14 @@ def best_shares(shares: np.ndarray, ratios: np.ndarray, steps: int = 12) -> np.n
 
 def expectation(mixture: Mixture, stars: StarSample) -> tuple[np.ndarray, np.ndarray]:
     """The ratios, and the mean features of each tilt's stars."""
-    ratios, sums = np.empty((len(mixture), len(stars))), np.zeros_like(mixture.coefficients)
-    for rows, values in mixture.on_draws(stars):
+    ratios = np.empty((len(mixture), len(stars)))
+
+    def feature_sums(rows: slice, values: np.ndarray) -> np.ndarray:
         ratios[:, rows] = values.sum(axis=0)
         values *= (1 / (mixture.shares @ ratios[:, rows])).astype(np.float32)
-        sums += (values @ stars.features[:, :, rows].transpose(0, 2, 1)).sum(axis=0)
+        return (values @ stars.features[:, :, rows].transpose(0, 2, 1)).sum(axis=0)
+
+    sums = np.sum(mixture.over_draws(stars, feature_sums), axis=0, dtype=float)
     return ratios, sums / (ratios @ (1 / (mixture.shares @ ratios)))[:, None]
 
 
@@ -140,7 +146,9 @@ def prune(mixture: Mixture, stars: StarSample, least_gain: float) -> Mixture:
     """Drop the weakest tilt until all that remain are needed."""
     ratios, kept = mixture.ratios(stars), np.ones(len(mixture), bool)
     shares = best_shares(mixture.shares, ratios)
-    gains = {row: gain_from([row], shares, ratios) for row in range(1, len(mixture))}
+    gains = dict(
+        enumerate(over_items(lambda row: gain_from([row], shares, ratios), range(1, len(mixture))), 1)
+    )
     for row in sorted((row for row in gains if gains[row] < least_gain), key=gains.__getitem__):
         if gain_from([int(kept[:row].sum())], shares[kept], ratios[kept]) < least_gain:
             kept[row] = False

@@ -12,6 +12,7 @@ from analysis.debris.tilts import Layout, SmoothSample, StarSample, with_product
 from analysis.orbits import circular_speed
 from halocore.potentials import Potential, potential_energy
 from halocore.sun import Sun
+from halocore.threads import over_items
 
 SMOOTH_FIT_STARS = 16_000
 SMOOTH_FIT_NODES = 8
@@ -91,8 +92,9 @@ class OrbitSpace:
         draws = self._draws(stars, nodes)
         log_weight, disk = self._weigh(draws)
         features = np.empty((len(disk), self.layout.size, disk.shape[1]), np.float32)
-        for node in range(len(disk)):
-            features[node] = self.features(draws.position[node], draws.velocity[node], disk[node])
+        of_nodes = list(zip(draws.position, draws.velocity, disk, strict=True))
+        for node, values in enumerate(over_items(lambda given: self.features(*given), of_nodes)):
+            features[node] = values
         return StarSample(self.layout, features, log_weight - normalise(log_weight)[1])
 
     def smooth_sample(
@@ -101,11 +103,12 @@ class OrbitSpace:
         """Smooth stars at the places of the real ones."""
         places = self._draws(stars, len(sample.features)).position
         star, node = np.divmod(resample(np.exp(sample.log_weight).T, count), len(places))
-        blocks, weights = [], []
+        drawn, weights = [], []
         for position in np.array_split(places[node, star], 1 + count // BLOCK):
             velocity, weight, disk = self.galaxy.sample(position, rng)
-            blocks.append(self.features(position, velocity, disk))
+            drawn.append((position, velocity, disk))
             weights.append(weight)
+        blocks = list(over_items(lambda given: self.features(*given), drawn))
         return SmoothSample.anchored(blocks, np.concatenate(weights), sample)
 
     def is_disk(self, means: np.ndarray) -> bool:

@@ -7,6 +7,7 @@ from analysis.debris.mixture import Mixture, prune, refine
 from analysis.debris.numerics import LOG_FLOOR, pick_draws, resample
 from analysis.debris.tilts import Layout, SmoothSample, StarSample
 from halocore.progress import Progress
+from halocore.threads import over_blocks
 
 ROUNDS = 8
 NEWCOMERS = 6
@@ -53,7 +54,7 @@ def _with_newcomers(
     mixture: Mixture, stars: StarSample, smooth: SmoothSample, rng: np.random.Generator
 ) -> Mixture:
     layout, size = smooth.layout, smooth.layout.group_size
-    posterior = np.hstack([mixture.shares @ values for _, values in mixture.on_draws(stars)])
+    posterior = np.hstack(mixture.over_draws(stars, lambda _, values: mixture.shares @ values))
     picks = rng.permuted(pick_draws(posterior, min(PICKS, len(posterior)), rng), axis=0)
     seen = stars.features[picks, :size, np.arange(len(stars))]
     thinned = smooth.thinned(mixture.coefficients, mixture.log_norms, 8 * len(stars) * mixture.shares)
@@ -104,21 +105,23 @@ def _most_promising(
     proposals: np.ndarray, seen: np.ndarray, expected: np.ndarray
 ) -> tuple[list[int], np.ndarray]:
     """Those with the most significant excess of stars, unlike each other, and that excess."""
-    scores, excess = np.empty((2, len(proposals)))
+    excess = np.empty(len(proposals))
     everyone = seen.reshape(-1, seen.shape[2])
 
     def heights(rows: slice | int, features: np.ndarray, peak: np.ndarray) -> np.ndarray:
         return np.exp(np.clip(proposals[rows] @ features.T - peak, LOG_FLOOR / 2, 0))
 
     peaks = np.empty((len(proposals), 1), np.float32)
-    for start in range(0, len(proposals), 16):
-        rows = slice(start, start + 16)
+
+    def rate(rows: slice) -> np.ndarray:
         peaks[rows, 0] = (proposals[rows] @ everyone.T).max(axis=1)
         each_star = heights(rows, everyone, peaks[rows]).reshape(-1, *seen.shape[:2]).mean(axis=1)
         found, due = each_star.sum(axis=1), heights(rows, expected, peaks[rows]).mean(axis=1) * seen.shape[1]
         excess[rows] = found - due
         variance = np.sum(each_star**2, axis=1) * (found + 2 * due) / (3 * found)
-        scores[rows] = excess[rows] / np.sqrt(variance + 0.3)
+        return excess[rows] / np.sqrt(variance + 0.3)
+
+    scores = np.concatenate(list(over_blocks(rate, len(proposals), 16)))
 
     chosen: list[int] = []
     shapes: list[np.ndarray] = []

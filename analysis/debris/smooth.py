@@ -10,6 +10,7 @@ import numpy as np
 from scipy.optimize import minimize
 
 from analysis.debris.numerics import length, normalise
+from halocore.threads import over_blocks, over_items
 
 HALO, WILD, DISK = slice(0, 3), 3, slice(4, 7)
 PARTS = 7
@@ -82,13 +83,14 @@ class SmoothGalaxy:
     ) -> tuple[np.ndarray, np.ndarray]:
         """ln p(v | x) per (km/s)^3, and the probability of belonging to the disk."""
         places, motions = position.reshape(-1, 3), velocity.reshape(-1, 3)
-        result = np.empty((2, len(places)), np.float32)
-        for start in range(0, len(places), 8192):
-            rows = slice(start, start + 8192)
+
+        def of_block(rows: slice) -> np.ndarray:
             scaled = self.scaled_velocity(places[rows], motions[rows])
             parts, total = normalise(self.log_parts(self.basis(places[rows]), scaled, widening)[0])
-            result[:, rows] = total - 1.5 * np.log(2 * np.pi * self.speed**2), parts[DISK].sum(axis=0)
-        log_density, disk = result.reshape(2, *position.shape[:-1])
+            return np.array([total - 1.5 * np.log(2 * np.pi * self.speed**2), parts[DISK].sum(axis=0)])
+
+        blocks = [np.zeros((2, 0)), *over_blocks(of_block, len(places), 8192)]
+        log_density, disk = np.hstack(blocks, dtype=np.float32).reshape(2, *position.shape[:-1])
         return log_density, disk
 
     def sample(
@@ -154,7 +156,8 @@ def fit_smooth_galaxy(
         blocks.append((unpack(start).basis(places), scaled, log_weight[:, first : first + 1024]))
 
     def loss(parameters: np.ndarray) -> tuple[float, np.ndarray]:
-        values, slopes = zip(*(_log_likelihood(unpack(parameters), *block) for block in blocks), strict=True)
+        galaxy = unpack(parameters)
+        values, slopes = zip(*over_items(lambda block: _log_likelihood(galaxy, *block), blocks), strict=True)
         ridge = 0.5 * (parameters - start)
         stars = log_weight.shape[1]
         return (0.5 * ridge @ (parameters - start) - sum(values)) / stars, (ridge - sum(slopes)) / stars

@@ -12,6 +12,7 @@ from analysis.debris.orbits import OrbitSpace
 from analysis.debris.search import grow_mixture, search_sequence
 from analysis.debris.significance import LEAST_SIGNIFICANCE
 from halocore.progress import Progress
+from halocore.threads import over_items
 
 SEARCH_NODES, FINAL_NODES = 14, 32
 """Draws per star. At 20% errors the central ones of the latter are 2% apart in distance."""
@@ -40,8 +41,9 @@ def find_debris(space: OrbitSpace, stars: Stars, seed: int, progress: Progress) 
     mixture, pieces = _fit_pieces(space, stars, seed, progress)
     candidates = [row for row in range(1, len(mixture)) if not space.is_disk(pieces.means[row])]
     groups, significances = [], []
-    for rows in pieces.join(candidates, space.plane_distance):
-        sigma = pieces.significance(rows, space.tolerance(pieces.mean(rows)))
+    joined = pieces.join(candidates, space.plane_distance)
+    sigmas = over_items(lambda rows: pieces.significance(rows, space.tolerance(pieces.mean(rows))), joined)
+    for rows, sigma in zip(joined, sigmas, strict=True):
         if sigma >= LEAST_SIGNIFICANCE:
             groups.append(np.bincount(rows, minlength=len(mixture)))
             significances.append(sigma)

@@ -4,13 +4,14 @@ The smooth model supplies what a Gaussian in the integrals of motion lacks: the 
 density of states and the edge at circular orbits. A tilt is normalised on a sample of smooth stars.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
 from analysis.debris.numerics import BLOCK, LOG_FLOOR, normalise, resample
+from halocore.threads import over_blocks
 
 SHARPEST = 0.015
 """The least width of a group, in units of the catalogue's."""
@@ -18,6 +19,8 @@ TIGHTEST_ANGLE = 400.0
 CURVATURE_POINTS = 1200
 ANCHOR = 0.01
 """The weight of the stars' own draws in a smooth sample."""
+_THREAD_BLOCK = 200_000
+"""Values that one thread normalises at a time."""
 
 
 def with_products(coordinates: list[np.ndarray]) -> list[np.ndarray]:
@@ -130,21 +133,26 @@ class SmoothSample:
         log_weight = np.concatenate([of_sample, of_stars], dtype=np.float32)
         return cls(stars.layout, np.hstack([*blocks, *stars.features], dtype=np.float32), log_weight)
 
-    def _exponents(self, coefficients: np.ndarray) -> Iterator[np.ndarray]:
-        for start in range(0, len(self.log_weight), BLOCK):
-            points = slice(start, start + BLOCK)
-            yield self.layout.exponents(coefficients, self.features[:, points]) + self.log_weight[points]
+    def _over_exponents(
+        self, coefficients: np.ndarray, use: Callable[[np.ndarray], np.ndarray]
+    ) -> list[np.ndarray]:
+        def of_block(points: slice) -> np.ndarray:
+            exponents = self.layout.exponents(coefficients, self.features[:, points])
+            exponents += self.log_weight[points]
+            return use(exponents)
+
+        return list(over_blocks(of_block, len(self.log_weight), BLOCK))
 
     def log_norms(self, coefficients: np.ndarray) -> np.ndarray:
-        parts = [normalise(exponents, axis=1)[1] for exponents in self._exponents(coefficients)]
+        parts = self._over_exponents(coefficients, lambda exponents: normalise(exponents, axis=1)[1])
         return normalise(np.array(parts, float))[1]
 
     def thinned(self, coefficients: np.ndarray, log_norms: np.ndarray, counts: np.ndarray) -> "SmoothSample":
         """A much smaller sample that stands for this one, with about `counts` points under each tilt."""
         shift, wanted = log_norms.astype(np.float32)[:, None], counts.astype(np.float32)
-        rates = [
-            wanted @ np.exp(np.maximum(part - shift, LOG_FLOOR)) for part in self._exponents(coefficients)
-        ]
+        rates = self._over_exponents(
+            coefficients, lambda exponents: wanted @ np.exp(np.maximum(exponents - shift, LOG_FLOOR))
+        )
         chance = np.minimum(np.concatenate(rates), 1)
         kept = np.flatnonzero(np.diff(np.floor(np.cumsum(chance, dtype=float) + 0.5), prepend=0))
         return SmoothSample(
@@ -153,9 +161,14 @@ class SmoothSample:
 
     def tilted(self, coefficients: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Each tilt's weights on the sample, and the logarithm of its norm."""
-        exponents = self.layout.exponents(coefficients, self.features)
-        exponents += self.log_weight
-        return normalise(exponents, axis=1)
+        weights = self.layout.exponents(coefficients, self.features)
+
+        def normalise_in_place(tilts: slice) -> np.ndarray:
+            weights[tilts], log_norms = normalise(weights[tilts] + self.log_weight, axis=1)
+            return log_norms
+
+        step = max(_THREAD_BLOCK // len(self.log_weight), 1)
+        return weights, np.concatenate([weights[:0, 0], *over_blocks(normalise_in_place, len(weights), step)])
 
     def newton_step(
         self, coefficients: np.ndarray, weights: np.ndarray, gap: np.ndarray, ridge: float | None

@@ -5,7 +5,6 @@ from scipy.spatial.distance import cdist
 from scipy.stats import multivariate_normal
 from sklearn.mixture import GaussianMixture
 
-from chemtag import threads
 from chemtag.false_alarms import false_alarm_rates, rates_above
 from chemtag.injection import Clusters, half_detected_size, run_trials
 from chemtag.kernel_sums import fit_clump
@@ -13,6 +12,7 @@ from chemtag.likelihood import LikelihoodSearch
 from chemtag.mixture import Mixture, MixtureFit
 from chemtag.outliers import density_outliers, smoothed_density
 from chemtag.ting import SphereSearch
+from halocore import threads
 
 AXES = np.array([8, 3, 2.2, 1.7, 1.5, 1.3, 1.2, 1.1, 1, 1])
 PLACE = np.array([6, -3, 2, 1, 0, 0, 0, 0, 0, 0])

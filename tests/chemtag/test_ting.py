@@ -4,12 +4,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.spatial.distance import cdist
 
-from chemtag import threads
 from chemtag.injection import SIZES, WIDTHS, Clusters, half_detected_size, run_trials
 from chemtag.marginals import Marginals
 from chemtag.search import GrowingCluster
 from chemtag.space import search_radius
 from chemtag.ting import SphereSearch, median_calibration, neighbour_counts, raw_significance
+from halocore import threads
 from halocore.errors import InputError
 
 AXES = np.array([5, 2.5, 1.8, 1.5, 1.3, 1.2, 1.1, 1, 1, 1])
