@@ -1,10 +1,11 @@
 """The command line. Each command passes the options that were typed to the job of the same name."""
 
 import argparse
+import gc
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from importlib import import_module
-from typing import NoReturn
+from typing import Any, NoReturn
 
 import halosift
 from halocore.errors import InputError
@@ -34,11 +35,21 @@ def _parser() -> argparse.ArgumentParser:
     return parser
 
 
+def _import_job(name: str) -> Callable[..., Any]:
+    """The libraries' objects last as long as the command, so the collector need never walk through them."""
+    gc.disable()
+    try:
+        return getattr(halosift, name)
+    finally:
+        gc.freeze()
+        gc.enable()
+
+
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run one command, and return its exit status."""
     try:
         options = vars(_parser().parse_args(arguments))
-        job = getattr(halosift, options.pop("command"))
+        job = _import_job(options.pop("command"))
         from halosift.terminal import progress_bars
 
         with progress_bars() as progress:

@@ -1,5 +1,6 @@
 """The result of `group`."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -24,8 +25,8 @@ if TYPE_CHECKING:
     from halosift.results.placement import Placement
 
 STARS, GROUPS, MODEL = FILES = ("stars.fits", "groups.ecsv", "model.npz")
-_MOST_ON_BACKDROP = 10_000
-"""A map that is only drawn is trained on at most this many stars."""
+_MOST_ON_BACKDROP, _BACKDROP_PASSES = 10_000, 0.2
+"""A map that is only drawn is trained on at most this many stars, for this share of the passes."""
 
 
 @dataclass(repr=False, eq=False)
@@ -55,7 +56,8 @@ class Grouping(Result):
             return self.finder.root_.division
         settings, rng = self.summary["settings"], np.random.default_rng(self.summary["seed"])
         vectors = self.shown["vectors"][:_MOST_ON_BACKDROP]
-        return divide(vectors, settings["map_size"], settings["passes"], settings["min_stars"], rng)[0]
+        passes = math.ceil(_BACKDROP_PASSES * settings["passes"])
+        return divide(vectors, settings["map_size"], passes, settings["min_stars"], rng)[0]
 
     def place(self, source: Source, out: PathLike | None = None, **options: Any) -> "Placement":
         """Place other objects in these groups. The options are those of `halosift.group` for reading."""
