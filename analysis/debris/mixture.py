@@ -146,9 +146,8 @@ def prune(mixture: Mixture, stars: StarSample, least_gain: float) -> Mixture:
     """Drop the weakest tilt until all that remain are needed."""
     ratios, kept = mixture.ratios(stars), np.ones(len(mixture), bool)
     shares = best_shares(mixture.shares, ratios)
-    gains = dict(
-        enumerate(over_items(lambda row: gain_from([row], shares, ratios), range(1, len(mixture))), 1)
-    )
+    rows = range(1, len(mixture))
+    gains = dict(zip(rows, over_items(lambda row: gain_from([row], shares, ratios), rows), strict=True))
     for row in sorted((row for row in gains if gains[row] < least_gain), key=gains.__getitem__):
         if gain_from([int(kept[:row].sum())], shares[kept], ratios[kept]) < least_gain:
             kept[row] = False

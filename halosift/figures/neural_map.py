@@ -48,22 +48,28 @@ def _places(division: Division, vectors: np.ndarray) -> np.ndarray:
     return np.stack([columns, rows]) + np.random.default_rng(0).uniform(-0.5, 0.5, (2, len(vectors)))
 
 
-def u_matrix(division: Division) -> Figure:
-    """Figure 3."""
-    figure, ((histogram, plain), (seeds, groups)) = panels(2, 2, height=7.6, width=8.4)
-    median = np.median(division.som.u_matrix)
+def u_matrix(division: Division, with_steps: bool) -> Figure:
+    """Figure 3. StarGO's steps are shown only on the map that it used."""
+    rows = 1 + with_steps
+    figure, ((histogram, plain), *steps) = panels(rows, 2, height=3.8 * rows, width=8.4, squeeze=False)
     histogram.hist(_log_u(division).ravel(), 60, color="#8a93a0")
     histogram.axvline(
         np.median(_log_u(division)), color=_SEED, linestyle="--", label=r"$u_\mathrm{m}$, the median"
     )
-    if division.groups:
+    if with_steps and division.groups:
         histogram.axvline(
             np.log10(division.threshold), color=_GROUP, linestyle="--", label=r"$u_\mathrm{thr}$"
         )
     histogram.set(xlabel=r"$\log_{10} u$", ylabel="neurons")
     histogram.legend(frameon=False)
     figure.colorbar(_relief(plain, division, "The u-matrix"), label=r"$\log_{10} u$")
-    _paint(seeds, division.som.u_matrix < median, _CANDIDATE)
+    if with_steps:
+        _steps(division, *steps[0])
+    return figure
+
+
+def _steps(division: Division, seeds: Axes, groups: Axes) -> None:
+    _paint(seeds, division.som.u_matrix < np.median(division.som.u_matrix), _CANDIDATE)
     _paint(seeds, division.seeds >= 0, _SEED)
     _relief(seeds, division, r"Seeds (blue), and others below $u_\mathrm{m}$").set_zorder(-1)
     _paint(groups, division.regions >= 0, _GROUP)
@@ -73,7 +79,6 @@ def u_matrix(division: Division) -> Figure:
         else "StarGO stops: fewer than two seeds"
     )
     _relief(groups, division, title).set_zorder(-1)
-    return figure
 
 
 def first_divisions(finder: StarGO, shown: Shown, progenitors: Sequence[object]) -> Figure:

@@ -137,9 +137,9 @@ def _overview(result: "Grouping") -> Section:
             " ".join([_finding(summary), *_cautions(result)]),
         ],
         {
-            "stars searched": f"{summary['stars']:,}",
-            "groups": f"{summary['groups']:,}",
-            "stars in groups": f"{summary['grouped']:,} ({summary['grouped'] / summary['stars']:.0%})",
+            "Stars searched": f"{summary['stars']:,}",
+            "Groups": f"{summary['groups']:,}",
+            "Stars in groups": f"{summary['grouped']:,} ({summary['grouped'] / summary['stars']:.0%})",
         },
         partial(figures.orbit_planes, result.shown, list(result.groups["name"])),
         "Each dot is a star, coloured by its group, or grey if it has none. Many papers flip the sign of Lz. "
@@ -161,9 +161,9 @@ def _truth(result: "Grouping") -> Section:
             "group, and 1 is perfect."
         ],
         {
-            "progenitors identified": f"{sum(row['groups'] > 0 for row in large)} of {len(large)}",
+            "Progenitors identified": f"{sum(row['groups'] > 0 for row in large)} of {len(large)}",
             "f_tot": f"{summary['f_tot']:.1%}",
-            "recovery": _cell(summary["recovery"], "{:.3f}"),
+            "Recovery": _cell(summary["recovery"], "{:.3f}"),
         },
         partial(figures.against_truth, result.shown, progenitors),
         "Left: the same stars, now coloured by progenitor, not by group. Right: how much of each "
@@ -194,15 +194,13 @@ def _sky(result: "Grouping") -> Section:
 
 def _u_matrix(result: "Grouping") -> Section:
     summary = result.summary
-    size = summary["settings"]["map_size"]
+    size, is_stargo = summary["settings"]["map_size"], summary["method"] == "stargo"
     use = (
         "StarGO takes the valleys below the median u that hold enough stars as seeds, and floods them "
         "until only two are still apart."
     )
-    if summary["method"] != "stargo":
-        use += (
-            " Here the map is only a way to look at the stars: it played no part in finding the groups above."
-        )
+    if not is_stargo:
+        use = "The map is only a way to look at the stars: it played no part in finding the groups above."
     return Section(
         "The self-organising map",
         [
@@ -210,7 +208,7 @@ def _u_matrix(result: "Grouping") -> Section:
             f"({', '.join(summary['space'])}). Where stars crowd, so do neurons, and the difference u "
             "between neighbouring neurons is small. " + use
         ],
-        draw=lambda: neural_map.u_matrix(result.first_map),
+        draw=lambda: neural_map.u_matrix(result.first_map, with_steps=is_stargo),
         caption="As Figure 3 of Yuan et al. (2018). Pale valleys are crowded regions.",
     )
 

@@ -38,7 +38,7 @@ def sections(result: "Placement") -> list[Section]:
     overview = Section(
         "Objects in groups found earlier",
         [_finding(result)],
-        {"objects": f"{summary['stars']:,}", "placed in a group": f"{summary['placed']:,}"},
+        {"Objects": f"{summary['stars']:,}", "Placed in a group": f"{summary['placed']:,}"},
         partial(placed_objects, result.shown, list(result.groups["name"]), objects),
         "Circles are the objects, white if they are in no group. Pale dots are the stars in which the "
         "groups were "

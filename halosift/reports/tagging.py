@@ -20,7 +20,8 @@ _FEW_TRIALS = 1000
 
 
 def sections(result: Tagging) -> list[Section]:
-    parts = (_limit, _clumps, _detection, _robustness, _sample, _kernel, _model, _method, _significance)
+    findings = (_limit, _clumps, _detection, _robustness, _slopes)
+    parts = (*findings, _sample, _kernel, _model, _method, _significance)
     return [*(part(result) for part in parts), catalog_section(result.summary["catalog"])]
 
 
@@ -197,12 +198,12 @@ def _detection(result: Tagging) -> Section:
         paragraphs,
         draw=partial(figures.detection_figure, result),
         caption="Left: how often an injected cluster beats the strongest real clump. Right: by where "
-        "it lands; clusters hide where the survey is crowded. (Figure 6.)",
+        "it lands; small clusters hide where the survey is crowded. (Figure 6.)",
     )
 
 
 def _robustness(result: Tagging) -> Section:
-    summary, by_slope = result.summary, result.summary["limit_by_slope"]
+    summary = result.summary
     rows = [
         {
             "Case": limit["case"],
@@ -212,17 +213,20 @@ def _robustness(result: Tagging) -> Section:
         }
         for limit in summary["limits"]
     ]
-    at_slopes = [
-        f"At slope {slope:g}, the 1, 2 and 3 sigma limits are: "
-        + ", ".join(
-            _mass(summary, by_slope[f"{sigmas}_sigma_stars"][by_slope["slope"].index(slope)])
-            for sigmas in (1, 2, 3)
-        )
-        + "."
-        for slope in (-2.2, -2.0, -1.8, -1.5)
-    ]
     same_rate = "Other samples keep the kernel and the mass per star, and use fewer trials."
-    return Section("How the limit moves", [" ".join(at_slopes), *[same_rate] * (len(rows) > 3)], rows=rows)
+    return Section("How the limit moves", [same_rate] * (len(rows) > 3), rows=rows)
+
+
+def _slopes(result: Tagging) -> Section:
+    summary, by_slope = result.summary, result.summary["limit_by_slope"]
+    rows = [
+        {"Slope": f"{slope:g}"}
+        | {f"{n} sigma": _mass(summary, by_slope[f"{n}_sigma_stars"][index]) for n in (1, 2, 3)}
+        for index, slope in enumerate(by_slope["slope"])
+        if slope in (-2.2, -2.0, -1.8, -1.5, -1.0)
+    ]
+    steep = "A steep mass function forms few heavy clusters, so their absence says less about it."
+    return Section("The limit at each slope", [steep], rows=rows)
 
 
 def _sample(result: Tagging) -> Section:
