@@ -183,5 +183,8 @@ def mark_kinematics(
             values[name][impossible] = np.nan
     reasons.add_repeats([values[name] for name in six])
     if six == SKY and "star_id" in matcher.chosen:  # one star, with a velocity from each of its spectra
-        star = read_label(matcher, "star_id")
+        rows = reasons.sharing([values["pmra"], values["pmdec"]])  # turning every id into text is slow
+        names = read_label(matcher, "star_id", rows)
+        star = np.zeros(len(reasons.usable), names.dtype)
+        star[rows] = names
         reasons.add_repeats([values["pmra"], values["pmdec"], star], among=star != "")

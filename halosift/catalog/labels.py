@@ -21,9 +21,9 @@ def choose_label(matcher: Matcher, name: str) -> None:
         matcher.choose(name, column)
 
 
-def read_label(matcher: Matcher, name: str) -> np.ndarray:
+def read_label(matcher: Matcher, name: str, rows: np.ndarray | slice = slice(None)) -> np.ndarray:
     """Text, with "" for none."""
-    column = matcher.column(name)
+    column = matcher.column(name)[rows]
     matcher.sources[name] = matcher.chosen[name]
     text = as_text(column)
     text = text.astype(f"U{np.strings.str_len(text).max(initial=1)}")

@@ -19,12 +19,17 @@ class Reasons:
         self.text[where & self.usable] = reason
         self.usable &= ~where
 
-    def add_repeats(self, keys: Sequence[np.ndarray], among: np.ndarray | bool = True) -> None:
-        """Mark the usable rows that equal an earlier usable row in all of these."""
+    def sharing(self, keys: Sequence[np.ndarray], among: np.ndarray | bool = True) -> np.ndarray:
+        """The usable rows that may equal another in all of these. Most are unique in the first key or two."""
         rows = np.flatnonzero(self.usable & among)
-        for key in keys:  # most rows are unique in the first key or two, which saves sorting on the rest
+        for key in keys:
             _, inverse, counts = np.unique(key[rows], return_inverse=True, return_counts=True)
             rows = rows[counts[inverse] > 1]
+        return rows
+
+    def add_repeats(self, keys: Sequence[np.ndarray], among: np.ndarray | bool = True) -> None:
+        """Mark the usable rows that equal an earlier usable row in all of these."""
+        rows = self.sharing(keys, among)
         records = np.rec.fromarrays([np.nan_to_num(key[rows], nan=np.inf) for key in keys])
         _, first, inverse = np.unique(records, return_index=True, return_inverse=True)
         self.first_row[rows] = rows[first[inverse]]
