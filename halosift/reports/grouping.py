@@ -142,7 +142,9 @@ def _overview(result: "Grouping") -> Section:
             "Stars in groups": f"{summary['grouped']:,} ({summary['grouped'] / summary['stars']:.0%})",
         },
         partial(figures.orbit_planes, result.shown, list(result.groups["name"])),
-        "Each dot is a star, coloured by its group, or grey if it has none. Many papers flip the sign of Lz. "
+        "Each dot is a star, coloured by its group, or grey if it has none. "
+        + f"Colours repeat after {figures.MOST_NAMED} groups. " * (summary["groups"] > figures.MOST_NAMED)
+        + "Many papers flip the sign of Lz. "
         + frame_sentence(summary),
     )
 
