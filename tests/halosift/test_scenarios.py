@@ -38,7 +38,7 @@ def test_a_hand_edited_file_is_the_same_scenario(tmp_path, edit):
             "unknown key host.halo.concentraton. Write concentration",
         ),
         ("scale_length = 0.5", "zzz = 0.5", "unknown key types.L-m.disk.zzz. Known: mass, live"),
-        ("radius = 45.0", "radios = 45.0", r"unknown key satellites\[2\].radios. Write radius"),
+        ("radius = 55.0", "radios = 55.0", r"unknown key satellites\[2\].radios. Write radius"),
         ("[resolution]", "[resolutions]", "unknown key resolutions. Write resolution"),
         ("mass = 6e9", "mass = -6e9", "host.bulge.mass = -6000000000.0 is impossible"),
         ("mass = 6e9", "mass = nan", "host.bulge.mass = nan is impossible"),
