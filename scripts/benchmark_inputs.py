@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 from astropy.table import Table
 from benchmark_catalog import write_halo
-from benchmark_gravity import CHECKED, MASS, direct_sum, galaxy
+from benchmark_gravity import CHECKED, MASS, SHAPES, direct_sum
 from benchmark_halos import debris_halo
 from tag_surveys import KERNEL, measure
 
@@ -54,15 +54,16 @@ def merger_start(scale: int, seed: int) -> None:
 
 
 def run_to_observe(scale: int, seed: int) -> None:
-    scenario(scale, seed)
+    make("merger.toml", scale, seed)
     halosift.simulate("merger.toml", "run", resolution=10, until=0, seed=seed)
 
 
 def particles(scale: int, seed: int) -> None:
     rng, count = np.random.default_rng(seed), 100_000 * scale
-    positions, masses = rng.permutation(galaxy(rng, count)), np.full(count, MASS / count)
-    exact = G * masses[0] * direct_sum(positions.T.copy(), 0.05, np.arange(CHECKED))
-    np.savez("particles.npz", positions=positions, masses=masses, softening=0.05, exact=exact, G=G)
+    draw, softening = SHAPES["galaxy"]
+    positions, masses = rng.permutation(draw(rng, count)), np.full(count, MASS / count)
+    exact = G * masses[0] * direct_sum(positions.T.copy(), softening, np.arange(CHECKED))
+    np.savez("particles.npz", positions=positions, masses=masses, softening=softening, exact=exact, G=G)
 
 
 def halo(scale: int, seed: int) -> None:

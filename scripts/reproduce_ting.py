@@ -15,6 +15,7 @@ from matplotlib.figure import Figure
 from script_tables import print_table
 
 import halosift
+from chemtag.experiment import PAPER_MASS_PER_STAR
 from halosift.figures.style import as_text, colour, panels
 from halosift.results.tagging import Tagging
 from halosift.terminal import progress_bars
@@ -64,14 +65,14 @@ def paper_column() -> dict[str, str]:
     shares = [f"{share:.0%}" for share in PAPER_DETECTED]
     return {
         "Stars": "13,000",
-        "Msun a star": "4.6e+05",
+        "Msun a star": f"{PAPER_MASS_PER_STAR:.1e}",
         "Kernel's widths, dex": "0.05 to 0.06",
         "Effective search radius, dex": "0.05",
         "Chemical cells": "500",
         "Baseline, sigma": "over 5",
         **{f"Detected with {stars:,} stars": share for stars, share in zip(PAPER_STARS, shares, strict=True)},
         **{f"Detected at {mass:.0e} Msun": share for mass, share in zip(PAPER_MASSES, shares, strict=True)},
-        "Limit, stars": f"{PAPER_LIMIT * 13_000 / 6e9:.0f}",
+        "Limit, stars": f"{PAPER_LIMIT / PAPER_MASS_PER_STAR:.0f}",
         "Limit, Msun": f"{PAPER_LIMIT:.0e}",
         "Limit if clusters are 20% wider": "1e+08",
     }
